@@ -49,8 +49,7 @@ test('the dependencies are exactly what the server imports, and each other one i
     .concat('jest.config.js')
     .map(read)
     .join();
-  const tools =
-    /^(@types\/|@swc\/core$|oxlint|prettier$|typescript$|@modelcontextprotocol\/server-)/;
+  const tools = /^(@types\/|oxlint|prettier$|typescript$|@modelcontextprotocol\/server-)/;
   const named = (name) => used.includes(name) || used.includes(name.split('/').at(-1));
   expect(Object.keys(devDependencies).filter((name) => !tools.test(name) && !named(name))).toEqual(
     [],

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { repoRoot } from './files.js';
+import { spawnWarm } from './warm/pool.js';
 
 export const bin = join(repoRoot, 'dist/cli/main.js');
 
@@ -27,7 +28,7 @@ export async function runCli(args, options = {}) {
  * which saves a second or two. It has no standard input, and takes no options for Node.
  */
 export function spawnCommand(args, { env, cwd = repoRoot } = {}) {
-  return globalThis.spawnWarm({ bin, args, cwd, env: { ...process.env, ...env } });
+  return spawnWarm({ bin, args, cwd, env: { ...process.env, ...env } });
 }
 
 /** Runs the built command to its end, in such a process. */
