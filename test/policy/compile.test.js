@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { Cedar } from '../../src/policy/cedar.js';
 import { compilePolicies } from '../../src/policy/compile/compile.js';
 import { Problems } from '../../src/source/problem.js';
 import { repoRoot, tempFolder } from '../support/files.js';
@@ -11,7 +10,6 @@ const [BASE, SCHEMA, POLICIES] = [
   'policies/rules.cedar',
 ];
 const base = readFileSync(join(repoRoot, BASE), 'utf8');
-const cedar = new Cedar();
 
 /** Marks the line at which a mistake must be reported. */
 const HERE = '// here';
@@ -29,7 +27,7 @@ function compile(own) {
   const dir = tempFolder(Object.fromEntries(Object.entries(files).filter(([, text]) => text)));
   const problems = new Problems();
   const known = { roles: new Set(['clerk']), tools: new Set(['pay', 'look']) };
-  const model = compilePolicies(dir, known, problems, cedar);
+  const model = compilePolicies(dir, known, problems);
   const found = problems.all.map((problem) => ({ ...problem, file: relative(dir, problem.file) }));
   return { model, found };
 }

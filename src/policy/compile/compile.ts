@@ -18,14 +18,25 @@ export interface KnownNames {
   tools: ReadonlySet<string>;
 }
 
+let lastCedar: WeakRef<Cedar> | undefined;
+
+/**
+ * WebAssembly memory never shrinks, so compiling has an instance apart from the one that decides,
+ * and lets it be collected. Until then it is reused: a new one doubles the cost of a small compile.
+ */
+function compilingCedar(): Cedar {
+  const cedar = lastCedar?.deref() ?? new Cedar();
+  lastCedar = new WeakRef(cedar);
+  return cedar;
+}
+
 /** Reads `schema/` and `policies/` in `dir`. The model is fit for use only if no error was added. */
 export function compilePolicies(
   dir: string,
   known: KnownNames,
   problems: Problems,
-  // WebAssembly memory never shrinks, so compiling does not use the instance that decides.
-  cedar = new Cedar(),
 ): PolicyModel | undefined {
+  const cedar = compilingCedar();
   const { files: schemaFiles, source, schema } = readSchema(dir, cedar, problems);
   const policyFiles = readFolder(join(dir, 'policies'), 'cedar', problems);
   for (const { path } of policyFiles.filter(({ text }) => text === '')) {
