@@ -4,6 +4,7 @@ import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { TestEnvironment } from 'jest-environment-node';
 import { Cedar } from '../../../dist/policy/cedar.js';
+import './tune.js';
 
 register('./resolve.js', import.meta.url);
 

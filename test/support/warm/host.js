@@ -1,6 +1,7 @@
 // Runs one command after another through the built entry point, so that its modules load once.
 // A run ends where a process of its own would: when nothing is left to do, or at process.exit().
 import { pathToFileURL } from 'node:url';
+import './tune.js';
 
 const LINGER_MS = 250;
 const exit = process.exit.bind(process);
