@@ -37,7 +37,7 @@ export function compilePolicies(
   problems: Problems,
 ): PolicyModel | undefined {
   const cedar = compilingCedar();
-  const { files: schemaFiles, source, schema } = readSchema(dir, cedar, problems);
+  const { files: schemaFiles, source, schema } = readSchema(dir, problems);
   const policyFiles = readFolder(join(dir, 'policies'), 'cedar', problems);
   for (const { path } of policyFiles.filter(({ text }) => text === '')) {
     problems.warn({ file: path }, 'This file is empty. If a save failed, its rules are gone.');
@@ -65,12 +65,16 @@ export function compilePolicies(
 }
 
 /** The files in `schema/`, and what they declare if Cedar can read them. */
-export function readSchema(dir: string, cedar: Cedar, problems: Problems) {
+export function readSchema(dir: string, problems: Problems) {
   const folder = join(dir, 'schema');
   const files = readFolder(folder, 'cedarschema', problems);
   const source = new SchemaSource(files, { file: folder });
   const isPresent = files.length > 0 && hasVocabulary(source, problems);
-  return { files, source, schema: isPresent ? source.parse(cedar, problems) : undefined };
+  return {
+    files,
+    source,
+    schema: isPresent ? source.parse(compilingCedar(), problems) : undefined,
+  };
 }
 
 function readFolder(folder: string, ending: string, problems: Problems): SourceFile[] {

@@ -2,7 +2,6 @@ import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../../config/environment.js';
 import { findConfig, loadSettings } from '../../config/load.js';
-import { Cedar } from '../../policy/cedar.js';
 import { readSchema } from '../../policy/compile/compile.js';
 import { ACCESS_ACTIONS, GOVERNED } from '../../policy/model.js';
 import { didYouMean } from '../../source/nearest.js';
@@ -45,7 +44,7 @@ export function generateSchema(
   const settings = loadSettings(findConfig(options.config), environment, problems);
   if (!settings) throw new ProblemsError(problems.all);
   const lock = readLock(settings.dir, problems);
-  const existing = readSchema(settings.dir, new Cedar(), problems).schema;
+  const existing = readSchema(settings.dir, problems).schema;
   problems.throwIfAny();
   if (!lock) throw new InputError(`There is no ${LOCK_FILE}. Run "rolegate pin" first.`);
   const definitions = [...lock.values()];
