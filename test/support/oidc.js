@@ -8,6 +8,7 @@ import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 const warn = console.warn;
 console.warn = (...words) =>
   /Unsupported runtime|in-memory adapter/.test(words[0]) || warn(...words);
+afterAll(() => (console.warn = warn));
 const { Provider } = await import('oidc-provider');
 
 const LOGIN_PAGE = `<!doctype html><title>Sign in</title>
