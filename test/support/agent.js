@@ -1,6 +1,8 @@
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport as OldStdioTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport as OldHttpTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { bin } from './cli.js';
-
-// Each SDK takes jest a good part of a second to load, so it is imported where it is used.
 
 const clients = [];
 afterAll(() => Promise.all(clients.splice(0).map((client) => client.close())));
@@ -51,22 +53,17 @@ async function connected(client, transport, { old = false } = {}) {
   return Object.assign(agentOver(send), { client });
 }
 
-const oldSdk = async (transport) => ({
-  ...(await import('@modelcontextprotocol/sdk/client/index.js')),
-  ...(await import(`@modelcontextprotocol/sdk/client/${transport}.js`)),
-});
-
 /** An agent on revision 2026-07-28 or, with `old`, on the 1.x SDK. `url` has no path. */
 export async function connectAgent(url, { token, old = false, headers } = {}) {
   const endpoint = new URL('/mcp', url);
   const requestInit = {
     headers: { ...(token && { Authorization: `Bearer ${token}` }), ...headers },
   };
-  const { Client, StreamableHTTPClientTransport } = await (old
-    ? oldSdk('streamableHttp')
-    : import('@modelcontextprotocol/client'));
-  const client = new Client(INFO, old ? {} : { versionNegotiation: { mode: 'auto' } });
-  return connected(client, new StreamableHTTPClientTransport(endpoint, { requestInit }), { old });
+  const client = old
+    ? new OldClient(INFO)
+    : new Client(INFO, { versionNegotiation: { mode: 'auto' } });
+  const Transport = old ? OldHttpTransport : StreamableHTTPClientTransport;
+  return connected(client, new Transport(endpoint, { requestInit }), { old });
 }
 
 /** An agent that starts its own `rolegate serve --stdio`. */
@@ -78,6 +75,5 @@ export async function connectStdioAgent(dir, { env } = {}) {
     env: { ...process.env, ...env },
     stderr: 'ignore',
   };
-  const { Client, StdioClientTransport } = await oldSdk('stdio');
-  return connected(new Client(INFO), new StdioClientTransport(options), { old: true });
+  return connected(new OldClient(INFO), new OldStdioTransport(options), { old: true });
 }

@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { TestEnvironment } from 'jest-environment-node';
 import { Cedar } from '../../../dist/policy/cedar.js';
 import './tune.js';
+import { replaceEnv } from './variables.js';
 
 register('./resolve.js', import.meta.url);
 
@@ -38,8 +39,7 @@ export default class Environment extends TestEnvironment {
   }
 
   async teardown() {
-    for (const name of Object.keys(process.env)) delete process.env[name];
-    Object.assign(process.env, this.env);
+    replaceEnv(this.env);
     await super.teardown();
   }
 }

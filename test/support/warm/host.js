@@ -2,6 +2,7 @@
 // A run ends where a process of its own would: when nothing is left to do, or at process.exit().
 import { pathToFileURL } from 'node:url';
 import './tune.js';
+import { replaceEnv } from './variables.js';
 
 const LINGER_MS = 250;
 const exit = process.exit.bind(process);
@@ -27,8 +28,7 @@ function finish() {
 process.stdout.setMaxListeners(0);
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 process.on('message', ({ bin, args, env, cwd }) => {
-  for (const name of Object.keys(process.env)) delete process.env[name];
-  Object.assign(process.env, env);
+  replaceEnv(env);
   process.chdir(cwd);
   process.argv = [process.execPath, bin, ...args];
   process.once('beforeExit', finish).channel.unref();
