@@ -9,9 +9,13 @@ import { repoRoot } from '../support/files.js';
 
 const read = (path) => readFileSync(join(repoRoot, path), 'utf8');
 
+const ajv = addFormats(new Ajv({ strict: false, logger: false }));
+for (const name of ['rolegate', 'policy-test']) {
+  ajv.addSchema(JSON.parse(read(`json-schema/${name}.json`)), name);
+}
+
 function errorsIn(name, value) {
-  const ajv = addFormats(new Ajv({ strict: false, logger: false }));
-  ajv.validate(JSON.parse(read(`json-schema/${name}.json`)), value);
+  ajv.validate(name, value);
   return (ajv.errors ?? []).map(({ instancePath, message }) => `${instancePath} ${message}`);
 }
 
